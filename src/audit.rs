@@ -1,10 +1,11 @@
 //! The audit log: a hash chain of JSON lines. `docs/audit.md` gives the format.
 //!
-//! A decision is written inline, by the thread that made it: the server must not see a call whose record
+//! A decision is written inline, by a thread that serves calls: the server must not see a call whose record
 //! could still be lost with this process, and a hop to a writer thread would cost more than the write.
 
 mod approval;
 mod arguments;
+mod batch;
 mod chain;
 pub mod checkpoint;
 mod folder;
@@ -36,6 +37,7 @@ use governor::{DefaultDirectRateLimiter, Quota};
 
 pub use self::approval::{ApprovalEvent, Person};
 pub use self::arguments::{names_a_secret, write_excerpt};
+use self::batch::Unwritten;
 pub use self::folder::files;
 pub use self::id::RequestId;
 use self::record::{Event, Record};
@@ -152,14 +154,21 @@ pub enum Error {
 }
 
 impl AuditLog {
-    pub fn allow(&self, entry: &Entry<'_>, permit: Permit, body: Outgoing) -> Result<Recorded, Refusal> {
-        self.decision(entry, None, &Vec::from_iter(permit.rule_names()), permit.would())?;
+    pub async fn allow(
+        &self,
+        entry: &Entry<'_>,
+        permit: Permit,
+        body: Outgoing,
+    ) -> Result<Recorded, Refusal> {
+        let add = |record: &[u8]| Unwritten::add(self, entry.request, record);
+        let unwritten = self.decision(entry, None, &Vec::from_iter(permit.rule_names()), permit.would(), add);
+        unwritten.write().await?;
         Ok(Recorded { request: entry.request, permit, body })
     }
 
     /// Records a request that the gateway answers itself.
     pub fn served(&self, entry: &Entry<'_>) -> Result<(), Refusal> {
-        self.decision(entry, None, &[], None)
+        self.decision(entry, None, &[], None, |record| self.writer().append(record))
     }
 
     pub fn deny(&self, entry: &Entry<'_>, refusal: &Refusal, rules: &[Arc<str>]) -> Result<(), Refusal> {
@@ -169,12 +178,13 @@ impl AuditLog {
             return Ok(());
         }
         let entry = &Entry { approval: refusal.approval(), ..*entry };
-        self.decision(entry, Some(refusal.reason()), &Vec::from_iter(rules.iter().map(|rule| &**rule)), None)
+        let rules = Vec::from_iter(rules.iter().map(|rule| &**rule));
+        self.decision(entry, Some(refusal.reason()), &rules, None, |record| self.writer().append(record))
     }
 
     /// `entry` is of the request that asked, or of the approver's.
     pub fn approval(&self, entry: &Entry<'_>, event: &ApprovalEvent<'_>) -> Result<(), Refusal> {
-        self.append(Record::Event(Event::Approval(entry, event)))
+        Record::Event(Event::Approval(entry, event)).format(|record| self.writer().append(record))
     }
 
     /// Whether the last write and the last fsync worked.
@@ -192,28 +202,19 @@ impl AuditLog {
         self.flush();
     }
 
-    fn decision(
+    fn decision<T>(
         &self,
         entry: &Entry<'_>,
         reason: Option<&'static str>,
         rules: &[&str],
         would: Option<&Denial>,
-    ) -> Result<(), Refusal> {
+        with: impl FnOnce(&[u8]) -> T,
+    ) -> T {
         let entry = &match self.settings.args {
             AuditArgs::Masked => *entry,
             AuditArgs::None => Entry { arguments: None, responses: None, ..*entry },
         };
-        self.append(Record::Decision { entry, reason, rules, would })
-    }
-
-    fn append(&self, record: Record<'_>) -> Result<(), Refusal> {
-        record.format(|body| {
-            let mut writer = self.writer();
-            if writer.lock.is_none() || writer.sync_failed {
-                return Err(Refusal::AuditDown);
-            }
-            writer.write(Some(body)).map_err(|_| Refusal::AuditDown)
-        })
+        Record::Decision { entry, reason, rules, would }.format(with)
     }
 
     fn defer(&self, record: Record<'_>) {

@@ -44,6 +44,7 @@ pub mod mcp;
 pub mod metrics;
 pub mod refusal;
 
+mod cohort;
 mod hash;
 mod hex;
 pub mod json;

@@ -55,7 +55,7 @@ impl<S: Sink> Chain<S> {
         Self { sink, head, deferred: Vec::new(), lines: Vec::new(), torn: 0 }
     }
 
-    /// Writes the deferred records and then this one, in one call. If that fails, only the former are kept.
+    /// Writes the deferred records and then these, one a line, in one call. If that fails, only the former are kept.
     pub(super) fn append(&mut self, body: &[u8]) -> io::Result<()> {
         self.write(Some(body), None).map(drop)
     }
@@ -102,13 +102,13 @@ impl<S: Sink> Chain<S> {
         self.mend()?;
         let mut head = self.head;
         self.lines.clear();
-        let mut waiting = self.deferred.as_slice();
-        while let Some(end) = memchr::memchr(b'\n', waiting) {
-            head.link(waiting.split_at(end).0, &mut self.lines);
-            waiting = waiting.split_at(end + 1).1;
-        }
-        if let Some(body) = body {
-            head.link(body, &mut self.lines);
+        for mut records in [&self.deferred, body.unwrap_or_default()] {
+            while !records.is_empty() {
+                let (record, rest) =
+                    records.split_at(memchr::memchr(b'\n', records).unwrap_or(records.len()));
+                head.link(record, &mut self.lines);
+                records = rest.get(1..).unwrap_or_default();
+            }
         }
         let mut checkpoint = String::new();
         if let Some(sign) = sign {

@@ -1,3 +1,4 @@
+mod batch;
 mod upkeep;
 
 use std::os::unix::fs::PermissionsExt;

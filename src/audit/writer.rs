@@ -6,16 +6,19 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::batch::Batch;
 use super::chain::Chain;
 use super::keys::SigningKey;
 use super::record::{Event, Record};
 use super::{checkpoint, folder};
+use crate::refusal::Refusal;
 
 /// Leaves a second of the promised ten for a late thread.
 pub(super) const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(9);
 
 pub(super) struct Writer {
     pub chain: Chain<Arc<File>>,
+    pub batch: Batch,
     pub path: PathBuf,
     /// The lock on the folder; gone once the log is closed.
     pub lock: Option<File>,
@@ -33,6 +36,7 @@ impl Writer {
     pub fn new(opened: folder::Opened, key: SigningKey) -> Self {
         Self {
             chain: Chain::new(Arc::new(opened.file), opened.head),
+            batch: Batch::default(),
             path: opened.path,
             lock: Some(opened.lock),
             synced_seq: 0,
@@ -43,6 +47,14 @@ impl Writer {
             signed_seq: opened.signed_seq,
             write_failed: false,
         }
+    }
+
+    /// Writes records that requests depend on.
+    pub fn append(&mut self, records: &[u8]) -> Result<(), Refusal> {
+        if self.lock.is_none() || self.sync_failed {
+            return Err(Refusal::AuditDown);
+        }
+        self.write(Some(records)).map_err(|_| Refusal::AuditDown)
     }
 
     /// Writes the deferred records, and then `body`.

@@ -46,7 +46,7 @@ pub(super) fn decide(request: &Request, call: &Call<'_>, marks: &[Arc<str>]) -> 
 }
 
 impl Gateway {
-    pub(super) fn record(
+    pub(super) async fn record(
         &self,
         call: &Call<'_>,
         entry: &Entry<'_>,
@@ -55,7 +55,7 @@ impl Gateway {
         body: Outgoing,
     ) -> Result<Recorded, Refusal> {
         let entry = admitted.approved.as_ref().map_or(*entry, |approved| approved.noted_in(entry));
-        let recorded = self.audit.allow(&entry, permit, body)?;
+        let recorded = self.audit.allow(&entry, permit, body).await?;
         if recorded.permit().would().is_some() {
             call.server.metrics.would_refuse.add(1);
         }

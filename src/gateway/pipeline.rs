@@ -28,7 +28,7 @@ impl Gateway {
         self.consent(request, call, &permit, &mut round).await.map_err(refused)?;
         let admitted = self.admit(request, call, &permit, &mut round, entry).await.map_err(refused)?;
         let parked = self.unpark(&round)?;
-        let recorded = self.record(call, entry, &admitted, permit, body)?;
+        let recorded = self.record(call, entry, &admitted, permit, body).await?;
         Ok(InFlight::send(self, request, call, recorded, admitted, parked, round.history))
     }
 

@@ -14,6 +14,7 @@ use super::reply::{self, Response};
 use super::{Edge, body, dispatch, forwarded, login, origin, session};
 use crate::audit::RequestId;
 use crate::auth::{self, Caller};
+use crate::cohort::{self, Stage};
 use crate::gateway::{Gateway, Visit};
 use crate::net::{Holder, Share};
 use crate::refusal::Refusal;
@@ -103,6 +104,7 @@ async fn serve_caller(edge: &Arc<Edge>, mut visit: Visit, head: Parts, body: Inc
         Err(refusal) => return refuse(gateway, &visit, Some(&caller), refusal),
     };
     Way::FromHost(visit.request).message(&bytes);
+    cohort::gather(Stage::Check).await;
     // The caller chooses when its body arrives, and must not keep access by holding it back.
     let earlier = std::mem::replace(&mut visit.view, gateway.view());
     if !Arc::ptr_eq(&earlier, &visit.view) || authenticated.elapsed() > PROMPT_BODY {

@@ -12,7 +12,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::{Request, Response};
 use http_body_util::Full;
-use hyper::body::Incoming;
+use hyper::body::{Body as _, Incoming};
 use hyper::client::conn::{TrySendError, http1};
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -20,7 +20,8 @@ use tokio::net::TcpStream;
 use tokio::time::timeout;
 
 use super::tls::Trust;
-use super::{Error, Origin};
+use super::{Error, Origin, SMALL_MESSAGE};
+use crate::cohort::{self, Stage};
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
 const HANDSHAKE_DEADLINE: Duration = Duration::from_secs(10);
@@ -72,7 +73,13 @@ impl Connection {
         let reply = self.sender.try_send_request(request);
         async move {
             let mut reply = pin!(reply);
-            poll_fn(|cx| self.poll_for(cx, |cx| reply.as_mut().poll(cx))).await
+            cohort::gather(Stage::Send).await;
+            let reply = poll_fn(|cx| self.poll_for(cx, |cx| reply.as_mut().poll(cx))).await?;
+            // Large replies would push one another out of the cache.
+            if reply.body().size_hint().lower() <= SMALL_MESSAGE as u64 {
+                cohort::gather(Stage::Inspect).await;
+            }
+            Ok(reply)
         }
     }
 

@@ -72,7 +72,9 @@ where
     let activity = Arc::new(Activity::default());
     let service = service_fn(|request| {
         let (routes, busy) = (routes.clone(), activity.begin());
-        Box::pin(async move { Ok::<_, Infallible>(Outgoing::of(routes.respond(ends, request).await, busy)) })
+        Box::pin(
+            async move { Ok::<_, Infallible>(Outgoing::of(routes.respond(ends, request).await, busy).await) },
+        )
     });
     let mut connection = pin!(http.serve_connection(TokioIo::new(stream), service));
     let too_slow = || io::Error::new(io::ErrorKind::TimedOut, "the host reads too slowly");

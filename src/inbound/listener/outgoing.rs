@@ -7,6 +7,7 @@ use bytes::Bytes;
 use hyper::body::{Body as _, Frame, SizeHint};
 
 use super::activity::Busy;
+use crate::cohort::{self, Stage};
 use crate::inbound::Response;
 use crate::inbound::body::Body;
 use crate::net::{Budget, Exhausted, Holder, SMALL_MESSAGE, Share};
@@ -41,8 +42,13 @@ fn is_small(response: &Response) -> bool {
 }
 
 impl Outgoing {
-    pub fn of(mut response: Response, busy: Busy) -> http::Response<Self> {
-        let watch = (!is_small(&response)).then(|| (busy, response.extensions_mut().remove()));
+    pub async fn of(mut response: Response, busy: Busy) -> http::Response<Self> {
+        let watch = if is_small(&response) {
+            cohort::gather(Stage::Reply).await;
+            None
+        } else {
+            Some((busy, response.extensions_mut().remove()))
+        };
         response.map(|body| Self { body, watch })
     }
 }
