@@ -89,6 +89,11 @@ impl Sanitizer {
 
     /// Cleans plain text. It is borrowed if nothing changed.
     pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        // Nearly all are short names, for an audit record.
+        let is_printable = || text.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+        if self.search.is_ruled_out(text.as_bytes()) && is_printable() && !self.selection.adds_any() {
+            return Cow::Borrowed(text);
+        }
         self.labelled_text(None, text, &mut Findings::default())
     }
 

@@ -22,13 +22,15 @@ const RECORD: &str = "\"id\":\"{h8}-{h4}-{h4}-{h4}-{h12}\",\"key\":\"T-{d4}\",\"
     \"status\":\"{=open|resolved}\",\"url\":\"https://tickets.example.com/{d4}\",\"updated\":\"2026-03-1{d1}T09:00:00Z\"";
 
 /// Beside each literal by itself.
-const HOSTILE: [&str; 20] = [
+const HOSTILE: [&str; 22] = [
     "?pwd=",
     "?pwd=\"",
     "pwd=a ",
     "user=\n?pwd=a&pwd=a&pwd=a",
     "://a:",
     "://a:@",
+    "://a@",
+    "://a@a@a@a@a@a@a@",
     "-eyJ",
     ".eyJaaaa",
     "A_PASS=$",
@@ -48,8 +50,9 @@ const HOSTILE: [&str; 20] = [
 /// Returns the targets missed.
 pub fn clean(out: &mut impl Write) -> Result<Vec<String>> {
     let (sanitizer, mut random, mut missed) = (Sanitizer::new(&[]), Random(2), Vec::new());
-    // Only the leftmost kinds of search use vector instructions.
-    let search = |kind| AhoCorasick::builder().match_kind(kind).build(detector_literals());
+    // Only the leftmost kinds of search use vector instructions, and only if no literal is very short.
+    let literals = || detector_literals().into_iter().filter(|literal| literal.len() >= 3);
+    let search = |kind| AhoCorasick::builder().match_kind(kind).build(literals());
     let searches = [search(MatchKind::Standard)?, search(MatchKind::LeftmostFirst)?];
     let records: String = (0..SIZE / 180).map(|_| format!("{{{}}}\n", random.expand(RECORD))).collect();
     let block = |text: &str| json!({ "content": [{ "type": "text", "text": text }] }).to_string();

@@ -3,6 +3,8 @@
 mod scripts;
 
 use std::borrow::Cow;
+use std::iter;
+use std::num::NonZeroU64;
 
 use self::scripts::{is_needed, is_right_to_left};
 use super::findings::{Findings, INVISIBLE};
@@ -36,14 +38,32 @@ pub fn is_hidden(c: char) -> bool {
 
 /// Whether UTF-8 text holds an invisible character other than those that JSON must escape.
 pub(super) fn any_in(text: &[u8]) -> bool {
-    let starts_one = |at: usize| {
-        matches!(text.get(at), Some(0x7f | 0xc2..)) && char_at(text, at).is_some_and(is_invisible)
-    };
+    let starts_one = |at: usize| char_at(text, at).is_some_and(is_invisible);
     let (blocks, tail) = text.as_chunks::<BLOCK>();
-    blocks.iter().zip((0..).step_by(BLOCK)).filter(|(block, _)| leaves_ascii(*block)).any(|(block, start)| {
-        let words = block.as_chunks::<8>().0.iter().zip((start..).step_by(8));
-        words.filter(|(word, _)| leaves_ascii(*word)).any(|(_, start)| (start..start + 8).any(starts_one))
-    }) || (leaves_ascii(tail) && (text.len() - tail.len()..text.len()).any(starts_one))
+    for (block, start) in blocks.iter().zip((0..).step_by(BLOCK)) {
+        if leaves_ascii(block) && leads_in(block).any(|at| starts_one(start + at)) {
+            return true;
+        }
+    }
+    let mut tail_bytes = tail.iter().zip(text.len() - tail.len()..);
+    leaves_ascii(tail) && tail_bytes.any(|(&byte, at)| is_lead(byte) && starts_one(at))
+}
+
+/// Whether it is DEL, or starts a character beyond ASCII.
+fn is_lead(byte: u8) -> bool {
+    (byte == 0x7f) | (byte >= 0xc2)
+}
+
+/// Their offsets, in no order. They are gathered in a word, since a branch for each byte would often be mispredicted.
+fn leads_in(block: &[u8; BLOCK]) -> impl Iterator<Item = usize> {
+    let flags = block.map(|byte| u8::from(is_lead(byte)));
+    let rows = flags.as_chunks().0.iter().zip(0..8);
+    let mut left = rows.fold(0, |all, (row, number)| all | u64::from_le_bytes(*row) << number);
+    iter::from_fn(move || {
+        let bit = NonZeroU64::new(left)?.trailing_zeros() as usize;
+        left &= left - 1;
+        Some(bit % 8 * 8 + bit / 8)
+    })
 }
 
 /// DEL counts as beyond it. No early exit, so that the loop is vectorised.

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::iter;
 use std::ops::{ControlFlow, Range};
 
@@ -22,14 +23,16 @@ const MIN_HELD_SECRET: usize = 8;
 /// How much of a member's key is read as the name of its value.
 const MAX_LABEL: usize = 32;
 /// The vector search compares as many bytes as its shortest literal has, up to this many. Shorter literals
-/// would make it stop often in prose, so they are searched for apart.
+/// would make it stop often in prose, so each length is searched for apart.
 const FINGERPRINT: usize = 4;
+/// The vector search deals its needles out to this many buckets in turn.
+const BUCKETS: usize = 16;
 /// The vector search needs about this many bytes to pay.
 const SHORT_TEXT: usize = 48;
 
 pub(super) struct Search {
     groups: Vec<Group>,
-    openings: Option<Openings>,
+    openings: Openings,
 }
 
 struct Group {
@@ -60,16 +63,15 @@ enum Meaning {
 impl Search {
     pub fn new(held_secrets: &[&str]) -> Self {
         let literal = |text: &str, meaning| Literal { bytes: text.into(), meaning };
-        let (long, short) = DETECTORS
-            .iter()
-            .enumerate()
-            .flat_map(|(index, row)| {
-                row.literals.iter().map(move |text| literal(text, Meaning::Detector(index)))
-            })
-            .chain(rewrite::LANDMARKS.map(|text| literal(text, Meaning::Landmark)))
-            .partition(|literal| literal.bytes.len() >= FINGERPRINT);
+        let wakers = DETECTORS.iter().enumerate().flat_map(|(index, row)| {
+            row.literals.iter().map(move |text| literal(text, Meaning::Detector(index)))
+        });
+        let mut by_length: BTreeMap<usize, Vec<Literal>> = BTreeMap::new();
+        for literal in wakers.chain(rewrite::LANDMARKS.map(|text| literal(text, Meaning::Landmark))) {
+            by_length.entry(literal.bytes.len().min(FINGERPRINT)).or_default().push(literal);
+        }
         let held = spellings(held_secrets).iter().map(|text| literal(text, Meaning::HeldSecret)).collect();
-        let groups: Vec<_> = [long, short, held].into_iter().filter_map(Group::new).collect();
+        let groups: Vec<_> = by_length.into_values().chain([held]).filter_map(Group::new).collect();
         let literals = groups.iter().flat_map(|group| &group.literals);
         Self { openings: Openings::of(literals.map(|literal| literal.bytes.as_slice())), groups }
     }
@@ -132,8 +134,9 @@ impl Search {
         !self.is_ruled_out(label) && self.groups.iter().any(|group| group.find(label, 0).is_some())
     }
 
-    fn is_ruled_out(&self, text: &[u8]) -> bool {
-        text.len() < SHORT_TEXT && self.openings.as_ref().is_some_and(|openings| !openings.any_in(text))
+    /// Whether it is short, and holds no literal.
+    pub fn is_ruled_out(&self, text: &[u8]) -> bool {
+        text.len() < SHORT_TEXT && !self.openings.any_in(text)
     }
 
     fn each(
@@ -181,7 +184,11 @@ impl Group {
         needles.dedup();
         let firsts =
             (0..=u8::MAX).map(|byte| literals.partition_point(|it| it.bytes.first() < Some(&byte))).collect();
-        Some(Self { prefilter: Prefilter::new(MatchKind::LeftmostFirst, &needles)?, literals, firsts })
+        Some(Self {
+            prefilter: Prefilter::new(MatchKind::LeftmostFirst, &stacked(&needles))?,
+            literals,
+            firsts,
+        })
     }
 
     fn find(&self, text: &[u8], start: usize) -> Option<usize> {
@@ -193,8 +200,21 @@ impl Group {
         let first = text.first().and_then(|&byte| self.firsts.get(usize::from(byte))).copied().unwrap_or(0);
         let alike =
             self.literals.iter().skip(first).take_while(|literal| literal.bytes.first() == text.first());
-        alike.filter(|literal| literal.bytes.get(1) == text.get(1) && text.starts_with(&literal.bytes))
+        alike.filter(|literal| {
+            literal.bytes.get(1).is_none_or(|second| text.get(1) == Some(second))
+                && text.starts_with(&literal.bytes)
+        })
     }
+}
+
+/// Orders sorted needles so that neighbours are dealt to one bucket. A bucket stops at any mix of its needles' bytes,
+/// and a mix of unlike ones often spells a word: the search of prose would take twice as long.
+fn stacked<'a>(needles: &[&'a [u8]]) -> Vec<&'a [u8]> {
+    let mut places: Vec<usize> = (0..needles.len()).collect();
+    places.sort_by_key(|place| place % BUCKETS);
+    let mut placed: Vec<_> = places.into_iter().zip(needles).collect();
+    placed.sort_unstable();
+    placed.into_iter().map(|(_, needle)| *needle).collect()
 }
 
 impl Meaning {

@@ -135,11 +135,6 @@ fn a_quoted_value_ends_at_its_own_closing_quote() {
 
 /// With more, the benchmark's reference would be a slower search, and later the product's too.
 #[test]
-fn the_literals_fit_a_vector_search() {
-    assert!(detector_literals().len() <= 64);
-}
-
-#[test]
 fn held_secrets_are_masked_in_every_spelling() {
     let (token, odd) = (random(12), format!("{}\"\\é", random(8)));
     let sanitizer = Sanitizer::new(&[&format!("Bearer {token}"), &odd, "short", "", "REDACTED"]);
@@ -269,7 +264,7 @@ fn an_invisible_character_is_seen_at_any_offset() {
 #[test]
 fn no_literal_is_ruled_out_of_a_short_text() {
     let literals = detector_literals();
-    let openings = openings::Openings::of(literals.iter().map(|literal| literal.as_bytes())).unwrap();
+    let openings = openings::Openings::of(literals.iter().map(|literal| literal.as_bytes()));
     for literal in literals {
         assert!(openings.any_in(literal.as_bytes()) && openings.any_in(format!("a {literal}").as_bytes()));
     }

@@ -14,8 +14,13 @@ const CONNECTION_KEYS: [&str; 10] =
     ["server", "source", "host", "database", "dbname", "catalog", "user", "username", "user id", "uid"];
 
 impl<'a> Hit<'a> {
-    /// The password in `scheme://user:password@host`, where the hit is the `://`.
+    /// The password in `scheme://user:password@host`, where the hit is the first `@`: far rarer than a `://`.
     pub fn url_password(self) -> Option<Range<usize>> {
+        let end = memchr::memrchr2(b'/', b'@', self.before())? + 1;
+        Self { start: end, end, ..self }.after("://")?.password_in_authority()
+    }
+
+    fn password_in_authority(self) -> Option<Range<usize>> {
         let end = self.field_end(self.end, b" /\"<>`");
         let at_sign = self.end + memchr::memrchr(b'@', self.slice(self.end..end))?;
         let colon = (self.end..at_sign).find(|&at| {

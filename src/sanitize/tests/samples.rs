@@ -77,6 +77,8 @@ pub fn credentials() -> Vec<Sample> {
         token("stripe_key", "whsec_", 32),
         token("anthropic_key", "sk-ant-api03-", 95),
         token("openai_key", "sk-proj-", 120),
+        token("openai_key", "sk-admin-", 120),
+        token("openai_key", "sk-svcacct-", 120),
         token("openai_key", &format!("sk-{}T3BlbkFJ", random(20)), 20),
         token("npm_token", "npm_", 36),
         token("pypi_token", "pypi-AgE", 90),
