@@ -13,7 +13,7 @@ use crate::json::{Doc, Node};
 use crate::mcp::{Capabilities, LogLevel, Method, Revision};
 use crate::policy::RuleSet;
 use crate::refusal::Refusal;
-use crate::telemetry::Span;
+use crate::telemetry::{Span, TRACEPARENT};
 
 /// What is known of a request before its token and body are read.
 pub struct Visit {
@@ -92,7 +92,7 @@ impl Request {
     pub fn entry(&self) -> Entry<'_> {
         // A trace context holds no character that JSON escapes, so its received text is its value.
         let in_body = self.meta("traceparent").map(|node| node.raw().trim_matches('"'));
-        let trace = in_body.or_else(|| self.headers.get("traceparent")?.to_str().ok());
+        let trace = in_body.or_else(|| self.headers.get(TRACEPARENT)?.to_str().ok());
         Entry { trace, ..self.visit.entry(Some(&self.caller), self.method.as_str()) }
     }
 }

@@ -51,7 +51,7 @@ pub(super) fn read(message: Node<'_>) -> Result<Envelope<'_>, Refusal> {
         }
         _ => return Err(Refusal::invalid_request("a message is a JSON object")),
     }
-    if message.get("jsonrpc").and_then(Node::as_str).as_deref() != Some("2.0") {
+    if !message.get("jsonrpc").is_some_and(|version| version.is_str("2.0")) {
         return Err(Refusal::invalid_request(r#"`jsonrpc` must be "2.0""#));
     }
     let is_answer = message.get("result").is_some() || message.get("error").is_some();
@@ -82,7 +82,7 @@ pub(super) fn id(message: Node<'_>) -> Option<Node<'_>> {
 }
 
 fn is_id(node: Node<'_>) -> bool {
-    matches!(node.kind(), Kind::String | Kind::Number) && node.raw().len() <= MAX_ID_BYTES
+    matches!(node.kind(), Kind::String | Kind::Number) && node.span().len() <= MAX_ID_BYTES
 }
 
 fn check_params(params: Node<'_>) -> Result<(), Refusal> {

@@ -28,6 +28,7 @@ pub(super) fn check(
 }
 
 pub(crate) fn check_origin(head: &Parts, config: &Config) -> Result<Option<HeaderValue>, Refusal> {
+    let Some(first) = head.headers.get(header::ORIGIN) else { return Ok(None) };
     let (scheme, public) = scheme_and_host(config)?;
     let is_invited = |origin: &str| {
         let own = origin.split_once("://").is_some_and(|(its_scheme, host)| {
@@ -38,12 +39,12 @@ pub(crate) fn check_origin(head: &Parts, config: &Config) -> Result<Option<Heade
     if !head.headers.get_all(header::ORIGIN).iter().all(|origin| origin.to_str().is_ok_and(is_invited)) {
         return Err(Refusal::ForbiddenOrigin);
     }
-    Ok(head.headers.get(header::ORIGIN).cloned())
+    Ok(Some(first.clone()))
 }
 
 fn scheme_and_host(config: &Config) -> Result<(&str, &str), Refusal> {
-    let (scheme, rest) = config.public_url.split_once("://").ok_or(Refusal::ForbiddenOrigin)?;
-    Ok((scheme, rest.split('/').next().unwrap_or(rest)))
+    let (scheme, rest) = config.public_url.split_once(':').ok_or(Refusal::ForbiddenOrigin)?;
+    Ok((scheme, rest.split('/').nth(2).ok_or(Refusal::ForbiddenOrigin)?))
 }
 
 fn names_gateway(host: &str, public: &str, default_port: u16, local: SocketAddr) -> bool {

@@ -29,7 +29,18 @@ impl<'a> Node<'a> {
     }
 
     pub fn get(self, key: &str) -> Option<Self> {
-        self.pairs().find(|(name, _)| name.is_str(key)).map(|(_, value)| value)
+        // A call looks up dozens of keys, so this passes over the others on the tape alone.
+        let tape = self.doc.tape.get(..self.after()).filter(|_| self.is_object())?;
+        let mut index = self.index + 1;
+        while let Some([name, value, ..]) = tape.get(index..) {
+            let may_match =
+                (name.end - name.start) as usize == key.len() + 2 || name.escapes != Escapes::None;
+            if may_match && Self::new(self.doc, index).is_str(key) {
+                return Some(Self::new(self.doc, index + 1));
+            }
+            index += 1 + value.len as usize;
+        }
+        None
     }
 
     pub fn at(self, path: &[&str]) -> Option<Self> {

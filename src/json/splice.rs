@@ -46,6 +46,7 @@ impl<'a> Splice<'a> {
     pub fn remove(&mut self, object: Node<'_>, key: &str) -> &mut Self {
         match member(object, key) {
             Some((key, value)) => self.remove_member(key, value),
+            None if self.edits.iter().all(|edit| !matches!(edit.action, Action::Append { .. })) => self,
             None => self.forget_appended(object, &label(key)),
         }
     }

@@ -87,28 +87,27 @@ fn escape_at(text: &[u8], at: usize) -> Option<(usize, Escapes)> {
 /// has no branch, which lets the compiler turn it into vector instructions.
 #[inline(never)]
 fn skip_blocks(text: &[u8], mut at: usize, escapes: &mut Escapes) -> usize {
+    // Whether the last block ended in a backslash. Stepping over its letter would make each block wait for the last.
+    let mut is_open = false;
     while let Some(window) = text.get(at..).and_then(<[u8]>::first_chunk::<{ BLOCK + 1 }>) {
         let [first, following @ ..] = window;
         let [block @ .., _] = window;
-        let (mut unusual, mut escaped) = (*first == b'"', false);
+        let mut unusual = (*first == b'"') & !is_open;
         for (&byte, &next) in block.iter().zip(following) {
-            let (backslash, quote) = (byte == b'\\', next == b'"');
             let letter = (next == b'n') | (next == b'r') | (next == b't');
-            unusual |= (byte < 0x20) | (backslash & !(quote | letter)) | (quote & !backslash);
-            escaped |= backslash;
+            // Any other backslash must stand before a quote, and each quote after a backslash.
+            unusual |= (byte < 0x20) | (((byte == b'\\') & !letter) != (next == b'"'));
         }
         if unusual {
             break;
         }
-        if escaped {
-            *escapes = Escapes::Common.max(*escapes);
+        if *escapes == Escapes::None && block.iter().fold(false, |found, &byte| found | (byte == b'\\')) {
+            *escapes = Escapes::Common;
         }
         at += BLOCK;
-        if block.ends_with(b"\\") {
-            at += 1;
-        }
+        is_open = block.ends_with(b"\\");
     }
-    at
+    at + usize::from(is_open)
 }
 
 /// The offset of the next quote, backslash or control, or of the text's end. Gives up at or just past `stop`.
