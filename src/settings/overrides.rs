@@ -15,7 +15,8 @@ use super::tree::{Entry, Form, Node, Place, Value};
 const PREFIX: &str = "TOOLGATE";
 const SEPARATOR: &str = "__";
 /// Keys that take a list, which a variable gives with commas between its items.
-const LISTS: [&str; 3] = ["admin.audiences", "allowed_origins", "trusted_proxies"];
+pub(super) const LISTS: [&str; 4] =
+    ["admin.audiences", "allowed_origins", "store.old_keys", "trusted_proxies"];
 
 pub(super) fn apply(root: &mut Node, environment: &Environment, document: &Document) {
     let layer =

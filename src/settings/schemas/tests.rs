@@ -95,6 +95,22 @@ fn every_example_fits_a_schema() {
     }
 }
 
+#[test]
+fn a_variable_can_give_every_list_that_it_may_override() {
+    fn lists(key: &str, part: &Value) -> Vec<String> {
+        let part = part["$ref"]
+            .as_str()
+            .map_or(part, |to| schema(&SETTINGS).pointer(to.trim_start_matches('#')).unwrap());
+        if part["type"] == "array" {
+            return vec![key.trim_start_matches('.').to_owned()];
+        }
+        let members = part["properties"].as_object().into_iter().flatten();
+        let overridable = members.filter(|(name, _)| !["issuers", "servers"].contains(&name.as_str()));
+        overridable.flat_map(|(name, member)| lists(&format!("{key}.{name}"), member)).collect()
+    }
+    assert_eq!(lists("", schema(&SETTINGS)), crate::settings::overrides::LISTS);
+}
+
 /// Each text fits with its first word in the place of `@`, and not with its second.
 fn assert_twins(format: &Format, start: &str, twins: &[(&str, &str, &str)]) {
     let validator = validator(format);
