@@ -22,6 +22,9 @@ pub use client::Client;
 pub use holdings::{Holder, Holdings};
 pub use origin::Origin;
 
+/// A TLS server answers plain HTTP with an alert, which is the usual cause.
+const NO_HTTP: &str = "; if the URL starts with http://, the other side may expect https://";
+
 /// Why an exchange with another server failed. The text is for the operator's log.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -31,7 +34,7 @@ pub enum Error {
     Handshake { origin: Origin, cause: io::Error },
     #[error("the connection closed before the request was sent")]
     ClosedEarly,
-    #[error("the connection broke: {}", deepest_cause(.0))]
+    #[error("the connection broke: {}{}", deepest_cause(.0), if .0.is_parse() { NO_HTTP } else { "" })]
     Broken(hyper::Error),
     #[error("the reply is larger than {limit} bytes")]
     TooLarge { limit: usize },

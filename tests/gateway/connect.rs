@@ -172,6 +172,15 @@ fn each_failure_is_an_error_under_the_hosts_id() {
 }
 
 #[test]
+fn plain_http_to_a_gateway_with_tls_is_told_of_https() {
+    let (_server, gateway) = Setup::new().tls(&Ca::generate()).start_with(Mock::new());
+    let mut command = gateway.command(&["connect", &format!("{}/mcp", gateway.url.replace("https", "http"))]);
+    command.env("TOOLGATE_TOKEN", "opaque");
+    let failure = Front::start(command).failure();
+    assert!(failure.contains("may expect https://"), "{failure}");
+}
+
+#[test]
 fn a_bad_line_is_refused_and_the_next_is_served() {
     let (server, gateway) = Setup::new().start_with(Mock::new());
     let mut front = Front::to(&gateway, &[]);
