@@ -40,6 +40,7 @@ fn list_is_what_the_gateway_gives_that_caller_from_the_servers_or_the_lock() {
     }
     assert_eq!(report(&gateway, &["list"])["before"]["tools"], 4);
     assert_eq!(report(&gateway, &["list", "--at", "2091-01-01"])["before"]["tools"], 0);
+    assert!(gateway.run(&["catalog", "list", "--at", "2091-01-01"]).stdout.contains("lists no tools"));
 }
 
 #[test]

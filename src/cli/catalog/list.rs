@@ -28,6 +28,9 @@ pub fn run(config: &Path, args: Args) -> Outcome {
 }
 
 pub fn summary(Shown { endpoint, trimmed, before, after, tools, .. }: &Shown) -> String {
+    if tools.is_empty() {
+        return format!("{endpoint} lists no tools for this caller.");
+    }
     if !trimmed {
         return format!(
             "{endpoint} lists all of this caller's tools: {}, in {} tokens.",
