@@ -62,3 +62,6 @@ pub fn save(path: &Path, model: &str, known: &Known) -> io::Result<()> {
     file.persist(path)?;
     Ok(())
 }
+
+#[cfg(test)]
+mod tests;
