@@ -51,10 +51,14 @@ impl Row {
         if cpu == 0.0 {
             return start + " | | |";
         }
+        let start = format!("{start} {cpu:.1} | {:.2} |", cpu / baseline.cpu_per_call());
+        if self.samples.len() != baseline.samples.len() {
+            return start + " |";
+        }
         let rounds = self.samples.iter().zip(&baseline.samples);
         let ratios = rounds.map(|(own, base)| own.cpu_per_call() / base.cpu_per_call());
         let (least, most) = (ratios.clone().fold(f64::INFINITY, f64::min), ratios.fold(0.0, f64::max));
-        format!("{start} {cpu:.1} | {:.2} | {least:.2} to {most:.2} |", cpu / baseline.cpu_per_call())
+        format!("{start} {least:.2} to {most:.2} |")
     }
 }
 
