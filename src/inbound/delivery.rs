@@ -29,9 +29,11 @@ struct Delivery {
     request: Request,
     /// Absent between rounds.
     call: Option<Box<InFlight>>,
-    /// Only `initialize`-era hosts cancel by notification. The others close the stream.
-    cancellation: Option<Place<()>>,
+    cancellation: Cancellation,
 }
+
+/// Only `initialize`-era hosts cancel by notification. The others close the stream.
+pub(super) struct Cancellation(Option<Place<()>>);
 
 enum Turn {
     Notification(Vec<u8>),
@@ -44,8 +46,13 @@ enum Turn {
 /// Holds a delivery in a handler that hyper drops when the host disconnects.
 struct Attended(Option<Box<Delivery>>);
 
-pub(super) async fn deliver(edge: &Arc<Edge>, request: Request, call: Box<InFlight>) -> Response {
-    let mut attended = Attended(Some(Delivery::new(edge, request, Some(call))));
+pub(super) async fn deliver(
+    edge: &Arc<Edge>,
+    request: Request,
+    call: Box<InFlight>,
+    cancellation: Cancellation,
+) -> Response {
+    let mut attended = Attended(Some(Delivery::new(edge, request, Some(call), cancellation)));
     let first = match &mut attended.0 {
         Some(delivery) => delivery.next().await,
         None => Ok(Turn::Cancelled),
@@ -70,7 +77,12 @@ pub(super) async fn deliver(edge: &Arc<Edge>, request: Request, call: Box<InFlig
 }
 
 /// Puts the gateway's own question to the host's user.
-pub(super) fn confirm(edge: &Arc<Edge>, request: Request, asked: Box<Confirmation>) -> Response {
+pub(super) fn confirm(
+    edge: &Arc<Edge>,
+    request: Request,
+    asked: Box<Confirmation>,
+    cancellation: Cancellation,
+) -> Response {
     if request.revision.is_stateless() {
         let mut members = Vec::new();
         json::write_member(&mut members, "resultType", br#""input_required""#);
@@ -80,15 +92,17 @@ pub(super) fn confirm(edge: &Arc<Edge>, request: Request, asked: Box<Confirmatio
         return reply::json(reply::message(request.message.root().get("id"), "result", members.len(), write));
     }
     let (host, events) = mpsc::channel(EVENT_QUEUE);
-    tokio::spawn(Delivery::new(edge, request, None).stream(Some(Turn::Confirms(asked)), host));
+    tokio::spawn(Delivery::new(edge, request, None, cancellation).stream(Some(Turn::Confirms(asked)), host));
     reply::events(events)
 }
 
 impl Delivery {
-    fn new(edge: &Arc<Edge>, request: Request, call: Option<Box<InFlight>>) -> Box<Self> {
-        let cancellation = envelope::id(request.message.root())
-            .filter(|_| !request.revision.is_stateless())
-            .map(|id| edge.calls.enter(Key::new(&request.caller, &request.headers, id.raw_bytes())));
+    fn new(
+        edge: &Arc<Edge>,
+        request: Request,
+        call: Option<Box<InFlight>>,
+        cancellation: Cancellation,
+    ) -> Box<Self> {
         Box::new(Self { edge: edge.clone(), request, call, cancellation })
     }
 
@@ -98,8 +112,8 @@ impl Delivery {
         loop {
             let step = tokio::select! {
                 biased;
+                () = cancellation.received() => return Ok(Turn::Cancelled),
                 step = call.next(&edge.gateway, request) => step?,
-                () = cancelled(cancellation) => return Ok(Turn::Cancelled),
             };
             match step {
                 Step::Final(reply) => return Ok(Turn::Last(translate::response(request, &reply))),
@@ -193,10 +207,18 @@ impl Delivery {
     }
 }
 
-async fn cancelled(cancellation: &mut Option<Place<()>>) {
-    match cancellation {
-        Some(place) => place.notified().await,
-        None => std::future::pending().await,
+impl Cancellation {
+    /// Call it before the request first waits, or its cancellation could overtake it and be lost.
+    pub fn of(edge: &Edge, request: &Request) -> Self {
+        let id = envelope::id(request.message.root()).filter(|_| !request.revision.is_stateless());
+        Self(id.map(|id| edge.calls.enter(Key::new(&request.caller, &request.headers, id.raw_bytes()))))
+    }
+
+    async fn received(&mut self) {
+        match &mut self.0 {
+            Some(place) => place.notified().await,
+            None => std::future::pending().await,
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
 
 use super::asking::Answer;
+use super::delivery::Cancellation;
 use super::envelope::{self, Envelope};
 use super::open::Key;
 use super::reply::{self, Refused, Response};
@@ -125,6 +126,7 @@ fn classify(
 
 async fn serve(edge: &Arc<Edge>, mut request: Request) -> Response {
     let gateway = &edge.gateway;
+    let cancellation = Cancellation::of(edge, &request);
     metrics::REQUESTS.add(request.method, 1);
     request.begin_span();
     if let Err(refusal) = ready::check(gateway, &mut request).await {
@@ -151,7 +153,7 @@ async fn serve(edge: &Arc<Edge>, mut request: Request) -> Response {
         }
 
         Method::Complete => match Box::pin(gateway.complete(&request)).await {
-            Ok(Some(call)) => return delivery::deliver(edge, request, call).await,
+            Ok(Some(call)) => return delivery::deliver(edge, request, call, cancellation).await,
             Ok(None) => Ok(reply::result(&request, &[br#""completion":{"values":[]}"#], None)),
             Err(refusal) => Err(refusal),
         },
@@ -169,9 +171,11 @@ async fn serve(edge: &Arc<Edge>, mut request: Request) -> Response {
             .map_err(|refusal| gateway.refuse(&request.entry(), refusal, &[])),
 
         _ => match gateway.call(&request).await {
-            Ok(Served::Forwarded(call)) => return delivery::deliver(edge, request, call).await,
+            Ok(Served::Forwarded(call)) => return delivery::deliver(edge, request, call, cancellation).await,
             Ok(Served::Found(found)) => Ok(reply::result(&request, &[found.result_members()], None)),
-            Err(Refusal::ConfirmationPending(asked)) => return delivery::confirm(edge, request, asked),
+            Err(Refusal::ConfirmationPending(asked)) => {
+                return delivery::confirm(edge, request, asked, cancellation);
+            }
             Err(refusal) => Err(refusal),
         },
     };

@@ -133,7 +133,6 @@ fn a_quoted_value_ends_at_its_own_closing_quote() {
     }
 }
 
-/// With more, the benchmark's reference would be a slower search, and later the product's too.
 #[test]
 fn held_secrets_are_masked_in_every_spelling() {
     let (token, odd) = (random(12), format!("{}\"\\é", random(8)));

@@ -1,5 +1,6 @@
 //! Deadlines, cancellation and servers that fail.
 
+use crate::resources::{library, rules, seen};
 use crate::support::*;
 
 /// Long enough for the call to reach the server on a loaded machine.
@@ -83,6 +84,34 @@ fn an_older_host_cancels_by_notification() {
         assert_cancelled(&server, era, wire);
         assert_eq!(gateway.last_outcome()["status"], "cancelled");
     });
+}
+
+#[test]
+fn a_call_that_is_cancelled_while_it_waits_in_the_gateway_is_never_sent() {
+    for (cancelled, status, reads) in [("mine", "cancelled", 0), ("another", "ok", 1)] {
+        // With two servers, a read waits for their lists.
+        let gate = Gate::default();
+        let held = gate.clone();
+        let slow = library(Mock::new(), &[], &[]).on("resources/list", move |call| {
+            held.wait();
+            call.result(json!({"resources": []}));
+        });
+        let (slow, owner) = (slow.start(), library(Mock::new(), &["doc://a"], &[]).start());
+        let setup = Setup::new().policy(&rules("{name: all, allow: ['resource:s/**', 'resource:t/**']}"));
+        let gateway = setup.server("s", &owner).server("t", &slow).start();
+        let host = gateway.host(Era::Initialize, &gateway.token("alice", ""));
+        let read =
+            host.request("resources/read", json!({"uri": "doc://a"})).merge(json!({"id": "mine"})).open();
+        slow.wait_for("resources/list", 1);
+        assert_eq!(host.notify("notifications/cancelled", json!({"requestId": cancelled})).status, 202);
+        gate.open();
+        read.finish();
+        let request = gateway.last_decision()["request"].clone();
+        let outcome = eventually("an outcome", || {
+            gateway.audit("outcome").into_iter().find(|it| it["request"] == request)
+        });
+        assert_eq!((&outcome["status"], seen(&owner, "resources/read")), (&json!(status), reads));
+    }
 }
 
 #[test]

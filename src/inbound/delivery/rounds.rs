@@ -7,7 +7,7 @@ use bytes::Bytes;
 use tokio::sync::mpsc::Sender;
 use tokio::time::{sleep, timeout};
 
-use super::{Delivery, cancelled, keep_alive};
+use super::{Delivery, keep_alive};
 use crate::gateway::{ANSWER_TIME, InFlight, Served};
 use crate::inbound::asking::Asking;
 use crate::inbound::reply;
@@ -66,7 +66,7 @@ impl Delivery {
             answered = timeout(ANSWER_TIME, answered) => {
                 answered.ok().flatten().ok_or(Refusal::NotConfirmed("the host did not answer the question"))?;
             }
-            () = cancelled(&mut self.cancellation) => return Ok(None),
+            () = self.cancellation.received() => return Ok(None),
             () = self.edge.gateway.revoked(&self.request.caller) => return Err(Refusal::InvalidToken),
         }
         asking.continue_in(&self.edge, &mut self.request)?;
