@@ -8,11 +8,13 @@ use super::{Notes, remedy};
 use crate::settings::SharedStore;
 use crate::store::{Survey, survey};
 
+const RIGHTS: &str = "its user needs the keys `{toolgate}:*` and the commands that docs/replicas.md lists";
 /// By the words, in lower case, that the server or its client uses.
-const REMEDIES: [(&str, &str); 7] = [
+const REMEDIES: [(&str, &str); 8] = [
     ("auth", "check the user and the password in `store.url`"),
     ("wrongpass", "check the user and the password in `store.url`"),
-    ("permission", "its user needs the keys `{toolgate}:*` and the commands that docs/replicas.md lists"),
+    ("permission", RIGHTS),
+    ("user executing the script", RIGHTS),
     ("read only", "name the primary in `store.url`"),
     ("moved", "the gateway does not follow a cluster's redirections: use a single primary"),
     ("clusterdown", "the gateway does not follow a cluster's redirections: use a single primary"),

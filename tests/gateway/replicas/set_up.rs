@@ -72,6 +72,9 @@ fn check_live_reports_eviction_a_lack_of_files_and_a_wrong_password() {
     assert_live_says(&setup, 0, "can lose marks");
     redis.ask::<()>(&["CONFIG", "SET", "maxmemory-policy", "volatile-lru"]);
     assert_live_says(&setup, 1, "it may evict keys");
+    // A heartbeat does without this command, and an admission does not.
+    redis.ask::<()>(&["ACL", "SETUSER", "default", "-hmget"]);
+    assert_live_says(&setup, 1, "the commands that docs/replicas.md lists");
     for wrong in ["", ":not-the-password@"] {
         setup.change_settings(json!({"store": {"url": format!("redis://{wrong}127.0.0.1:{}", redis.port)}}));
         assert!(!assert_live_says(&setup, 1, "check the user and the password").contains("not-the-password"));
