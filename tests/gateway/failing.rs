@@ -79,6 +79,21 @@ fn one_callers_failures_open_the_breaker_for_that_caller_alone() {
 }
 
 #[test]
+fn progress_before_a_failure_does_not_hold_the_breaker_closed() {
+    let mock = Mock::speaking(Era::Stateless, Wire::Sse).on_call(|call| {
+        call.progress(1, "begun");
+        call.disconnect();
+    });
+    let (_server, gateway) = Setup::new().start_with(mock);
+    for caller in ["a", "b", "c", "a", "b"] {
+        let request = gateway.caller(caller).call_request("s__echo", json!({}));
+        let reply = request.merge(json!({"params": {"_meta": {"progressToken": 1}}})).send();
+        assert!(reply.body.contains("begun") && reply.body.contains("unavailable"), "{reply:#?}");
+    }
+    gateway.wait_log("the circuit breaker is open");
+}
+
+#[test]
 fn answers_never_open_the_breaker_however_bad() {
     let answers: [fn(&mut Call); 4] = [
         |call| call.status(403),
