@@ -1,5 +1,6 @@
 //! From a caller's message to the part of the gateway that answers it.
 
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -34,21 +35,22 @@ enum Incoming {
     Ignored,
 }
 
-pub(super) async fn message(
+/// Gives the request that is to be served, or the response to any other message.
+pub(super) fn accept(
     edge: &Arc<Edge>,
     visit: Visit,
     caller: Arc<Caller>,
     headers: HeaderMap,
     body: Bytes,
-) -> Response {
+) -> ControlFlow<Response, Request> {
     let message = match envelope::parse(body) {
         Ok(message) => message,
-        Err(refusal) => return routes::refuse(&edge.gateway, &visit, Some(&caller), refusal),
+        Err(refusal) => return Break(routes::refuse(&edge.gateway, &visit, Some(&caller), refusal)),
     };
     let mut revision = Revision::V2025_03_26;
     match classify(edge, &caller, &visit.path, message.root(), &headers, &mut revision) {
         Ok(Incoming::Request { method, capabilities, log_level }) => {
-            let request = Request {
+            return Continue(Request {
                 visit,
                 caller,
                 method,
@@ -58,8 +60,7 @@ pub(super) async fn message(
                 log_level,
                 headers,
                 span: None,
-            };
-            return serve(edge, request).await;
+            });
         }
         Ok(Incoming::Answer(key)) => edge.questions.notify(&key, Answer { visit, caller, message }),
         Ok(Incoming::Cancellation(key)) => edge.calls.notify(&key, ()),
@@ -68,10 +69,10 @@ pub(super) async fn message(
             let method = message.root().get("method").and_then(Node::as_str).unwrap_or_default();
             let refusal = edge.gateway.refuse(&visit.entry(Some(&caller), &method), refusal, &[]);
             let id = envelope::id(message.root());
-            return reply::refusal(&Refused { id, revision, ..Refused::from(&visit) }, &refusal);
+            return Break(reply::refusal(&Refused { id, revision, ..Refused::from(&visit) }, &refusal));
         }
     }
-    reply::empty(StatusCode::ACCEPTED)
+    Break(reply::empty(StatusCode::ACCEPTED))
 }
 
 /// `revision` is set as soon as it is known, since a refusal's form depends on it.
@@ -124,7 +125,7 @@ fn classify(
     })
 }
 
-async fn serve(edge: &Arc<Edge>, mut request: Request) -> Response {
+pub(super) async fn serve(edge: &Arc<Edge>, mut request: Request) -> Response {
     let gateway = &edge.gateway;
     let cancellation = Cancellation::of(edge, &request);
     metrics::REQUESTS.add(request.method, 1);

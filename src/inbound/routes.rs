@@ -1,5 +1,6 @@
 //! From an HTTP request to an authenticated caller's message, or to one of the few public answers.
 
+use std::ops::ControlFlow::{Break, Continue};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -114,7 +115,10 @@ async fn serve_caller(edge: &Arc<Edge>, mut visit: Visit, head: Parts, body: Inc
         };
     }
     drop(earlier);
-    let mut response = dispatch::message(edge, visit, caller, head.headers, bytes).await;
+    let mut response = match dispatch::accept(edge, visit, caller, head.headers, bytes) {
+        Continue(request) => dispatch::serve(edge, request).await,
+        Break(response) => response,
+    };
     Payer::assign(&mut response, &gateway.budget, holder);
     response
 }

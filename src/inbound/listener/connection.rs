@@ -7,6 +7,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::stream::{FuturesUnordered, StreamExt};
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto;
@@ -78,14 +79,21 @@ where
     });
     let mut connection = pin!(http.serve_connection(TokioIo::new(stream), service));
     let too_slow = || io::Error::new(io::ErrorKind::TimedOut, "the host reads too slowly");
+    // In a set of its own, this is polled only when it is woken, and not at each step of each call.
+    let mut closing = FuturesUnordered::from_iter([async {
+        tokio::select! {
+            biased;
+            _ = stop.changed() => Ok(IDLE_TIMEOUT),
+            lapse = activity.lapse(IDLE_TIMEOUT) => match lapse {
+                Lapse::Idle => Ok(FAREWELL),
+                Lapse::Unread => Err(too_slow()),
+            },
+        }
+    }]);
     let patience = tokio::select! {
         biased;
         ended = &mut connection => return ended.map_err(io::Error::other),
-        _ = stop.changed() => IDLE_TIMEOUT,
-        lapse = activity.lapse(IDLE_TIMEOUT) => match lapse {
-            Lapse::Idle => FAREWELL,
-            Lapse::Unread => return Err(too_slow()),
-        },
+        Some(patience) = closing.next() => patience?,
     };
     connection.as_mut().graceful_shutdown();
     tokio::select! {
