@@ -50,8 +50,8 @@ const HOSTILE: [&str; 22] = [
 /// Returns the targets missed.
 pub fn clean(out: &mut impl Write) -> Result<Vec<String>> {
     let (sanitizer, mut random, mut missed) = (Sanitizer::new(&[]), Random(2), Vec::new());
-    // Only the leftmost kinds of search use vector instructions, and only if no literal is very short.
-    let literals = || detector_literals().into_iter().filter(|literal| literal.len() >= 3);
+    // Only the leftmost kinds of search use vector instructions, and only for up to 64 literals, none very short.
+    let literals = || detector_literals().into_iter().filter(|literal| literal.len() >= 3).take(64);
     let search = |kind| AhoCorasick::builder().match_kind(kind).build(literals());
     let searches = [search(MatchKind::Standard)?, search(MatchKind::LeftmostFirst)?];
     let records: String = (0..SIZE / 180).map(|_| format!("{{{}}}\n", random.expand(RECORD))).collect();
