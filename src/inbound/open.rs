@@ -11,7 +11,7 @@ use crate::auth::{Caller, CallerId};
 use crate::mcp::header;
 use crate::sync::lock;
 
-/// An entry lives no longer than its call, so the limits on calls bound the table.
+/// An entry lives no longer than its request, so the limits on connections and calls bound the table.
 pub(super) struct Open<T>(Mutex<HashMap<Key, Option<oneshot::Sender<T>>>>);
 
 /// Hosts number their requests from the same start, so an id means something only within a caller's session.
